@@ -1,0 +1,1 @@
+"""The boosting engine, from the objective to the loop."""

@@ -1,0 +1,1 @@
+"""Trees as text and pictures, and the course's figure style."""

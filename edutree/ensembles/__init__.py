@@ -1,0 +1,1 @@
+"""Many trees: the losses that they minimise."""

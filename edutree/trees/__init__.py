@@ -1,0 +1,1 @@
+"""One tree: the measures that choose its questions."""
