@@ -28,7 +28,7 @@ class Case:
             if self.holds is not None:
                 return bool(self.holds(result))
             return _agree(result, self.expect, tolerance)
-        except (AttributeError, LookupError, TypeError, ValueError):
+        except Exception:
             return False  # a result of the wrong kind altogether
 
 
@@ -75,22 +75,23 @@ class Check:
 
 def _agree(result: Any, expected: Any, tolerance: float) -> bool:
     if isinstance(expected, dict):
-        return set(result) == set(expected) and all(
+        return set(result.keys()) == set(expected) and all(
             _agree(result[key], value, tolerance) for key, value in expected.items()
         )
     if isinstance(expected, tuple | list):
-        return not isinstance(result, str) and all(
+        return not isinstance(result, str | dict | set) and all(
             _agree(*pair, tolerance) for pair in zip(result, expected, strict=True)
         )
     if np.shape(result) != np.shape(expected):
         return False
-    if np.asarray(expected).dtype.kind in "fiu":
+    kinds = np.asarray(expected).dtype.kind, np.asarray(result).dtype.kind
+    if kinds[0] in "fiu" and "f" in kinds:  # between whole numbers there is no rounding to forgive
         return np.allclose(result, expected, rtol=tolerance, atol=tolerance, equal_nan=True)
     return np.array_equal(result, expected)
 
 
 def _show(value: Any) -> str:
-    """A value on one line, with floats rounded and the middle of a long list left out."""
+    """A value on one line, with floats rounded and the end of a long list left out."""
     if hasattr(value, "columns"):
         return f"<table of {len(value)} rows: {', '.join(map(str, value.columns))}>"
     if hasattr(value, "tolist"):
@@ -104,5 +105,7 @@ def _show(value: Any) -> str:
             items = [*map(_show, value[:6]), f"... {len(value) - 6} more"]
         else:
             items = [*map(_show, value)]
-        return ("[{}]" if isinstance(value, list) else "({})").format(", ".join(items))
+        if isinstance(value, list):
+            return f"[{', '.join(items)}]"
+        return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
     return str(value.__name__) if hasattr(value, "__name__") else repr(value)

@@ -1,0 +1,49 @@
+# Every recipe is a plain command, so that it means the same to sh and to Windows' cmd.
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+RUN := ".venv/Scripts/python.exe"
+else
+PYTHON ?= python3
+RUN := .venv/bin/python
+endif
+
+export PYTHONUTF8 := 1
+
+.PHONY: help course test export outputs lock bench venv
+
+help:
+	$(info make course           open your copy of the course in JupyterLab)
+	$(info make test             check the export, style and types, and run every test and notebook)
+	$(info make export           write the modules in edutree/ from the notebooks in nbs/)
+	$(info make outputs NB=PATH  run a notebook and store its outputs)
+	$(info make lock             update requirements.lock after a change to pyproject.toml)
+	$(info make bench            time the boosters beside XGBoost)
+	@exit 0
+
+# ARGS go to `edutree lab`, as in: make course ARGS="--no-browser --port 9000"
+course: venv
+	$(RUN) -m edutree lab $(ARGS)
+
+test: venv
+	$(RUN) scripts/export.py --check
+	$(RUN) -m ruff check
+	$(RUN) -m ruff format --check
+	$(RUN) -m mypy
+	$(RUN) scripts/compile_kernels.py
+	$(RUN) -m pytest --numprocesses=auto --maxprocesses=4
+
+export: venv
+	$(RUN) scripts/export.py
+
+outputs: export
+	$(RUN) scripts/store_outputs.py $(NB)
+
+# Versions that are already pinned stay, unless ARGS=--upgrade.
+lock: venv
+	$(RUN) -m uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate --quiet --output-file requirements.lock $(ARGS)
+
+bench: venv
+	$(RUN) benchmarks/run.py $(ARGS)
+
+venv:
+	@$(PYTHON) scripts/make_venv.py
