@@ -17,8 +17,10 @@ STAMP = VENV / "built-from.txt"
 
 
 def run(*command: object) -> None:
-    if subprocess.call([str(word) for word in command]) != 0:
-        sys.exit("Building .venv failed; the reason is above. The next make will start it afresh.")
+    try:
+        subprocess.check_call([str(word) for word in command])
+    except (subprocess.CalledProcessError, KeyboardInterrupt):
+        sys.exit("Building .venv did not finish. The next make will start it afresh.")
 
 
 def main() -> None:
