@@ -18,7 +18,7 @@ from ..core.targets import read_codes, read_weights
 @formula
 def surprise(probability: float) -> float:
     """The surprise, in bits, of an outcome with this probability (lesson 01)."""
-    return math.log2(1 / probability)
+    return 0 - math.log2(probability)  # log₂(1/p), without forming 1/p
 
 
 # %% ../../nbs/01_entropy.ipynb #f1c62906
