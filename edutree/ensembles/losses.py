@@ -2,17 +2,23 @@
 
 # %% auto #0
 __all__ = [
+    "AbsoluteLoss",
+    "ExponentialLoss",
+    "HuberLoss",
     "LogLoss",
     "Loss",
+    "QuantileLoss",
     "SoftmaxLoss",
     "SquaredLoss",
     "log_loss_derivatives",
     "sigmoid",
     "softmax",
     "squared_derivatives",
+    "weighted_quantile",
 ]
 
-# %% ../../nbs/13_losses.ipynb #76eabaea
+# %% ../../nbs/13_losses.ipynb #3a4876d2
+from bisect import bisect_left
 from typing import Protocol
 
 import numpy as np
@@ -21,7 +27,7 @@ from numpy.typing import ArrayLike
 from ..core import Array, Floats
 from ..core.compile import formula
 from ..core.intrinsics import exp
-from ..core.targets import read_weights
+from ..core.targets import read_numbers, read_weights
 
 
 # %% ../../nbs/13_losses.ipynb #ba6a2a7e
@@ -42,7 +48,7 @@ class Loss(Protocol):
 @formula
 def squared_derivatives(y: Array, F: Floats) -> tuple[Floats, Floats]:
     """g and h of half the squared error (lesson 13)."""
-    return F - y, 0 * F + 1
+    return F - y, F**0  # F⁰ is 1 for a number, and all ones for an array
 
 
 class SquaredLoss:
@@ -55,7 +61,89 @@ class SquaredLoss:
         return squared_derivatives(y, F)
 
     def best_constant(self, y: Array, sample_weight: ArrayLike | None = None) -> float:
-        return float(np.average(y, weights=read_weights(sample_weight, len(y))))
+        y, weights = read_numbers(y, len(y)), read_weights(sample_weight, len(y))
+        return float(np.average(y, weights=weights))
+
+
+# %% ../../nbs/13_losses.ipynb #38fbca1c
+_ROUNDING = 1e-12  # sums that differ by a smaller share than this are taken to be equal
+
+
+def weighted_quantile(y: Array, level: float, sample_weight: ArrayLike | None = None) -> float:
+    """The lowest `y` with at least the share `level` of the weight at or below it (lesson 13)."""
+    _require_level(level)
+    y, weights = read_numbers(y, len(y)), read_weights(sample_weight, len(y))
+    order = np.argsort(y)
+    so_far = np.cumsum(weights[order])
+    return float(y[order[np.searchsorted(so_far, level * so_far[-1] * (1 - _ROUNDING))]])
+
+
+def _require_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie strictly between 0 and 1, not {level}.")
+
+
+# %% ../../nbs/13_losses.ipynb #09032c4a
+class AbsoluteLoss:
+    """The absolute error. Its hessian is 0, and its best constant the lower median (lesson 13)."""
+
+    def value(self, y: Array, F: Floats) -> Floats:
+        return np.asarray(np.abs(y - F))
+
+    def derivatives(self, y: Array, F: Floats) -> tuple[Floats, Floats]:
+        return np.where(y < F, 1.0, -1.0), np.zeros(np.shape(F))
+
+    def best_constant(self, y: Array, sample_weight: ArrayLike | None = None) -> float:
+        return weighted_quantile(y, 0.5, sample_weight)
+
+
+class QuantileLoss:
+    """`level` for each unit too low, 1 - `level` for each too high; hessian 0 (lesson 13)."""
+
+    def __init__(self, level: float) -> None:
+        _require_level(level)
+        self.level = level
+
+    def value(self, y: Array, F: Floats) -> Floats:
+        return np.where(y < F, (1 - self.level) * (F - y), self.level * (y - F))
+
+    def derivatives(self, y: Array, F: Floats) -> tuple[Floats, Floats]:
+        return np.where(y < F, 1 - self.level, -self.level), np.zeros(np.shape(F))
+
+    def best_constant(self, y: Array, sample_weight: ArrayLike | None = None) -> float:
+        return weighted_quantile(y, self.level, sample_weight)
+
+
+# %% ../../nbs/13_losses.ipynb #02270d0c
+class HuberLoss:
+    """Half the squared error up to a residual of `delta`, and straight beyond it (lesson 13)."""
+
+    def __init__(self, delta: float) -> None:
+        if not 0 < delta < np.inf:
+            raise ValueError(f"delta must be a positive, finite number, not {delta}.")
+        self.delta = delta
+
+    def value(self, y: Array, F: Floats) -> Floats:
+        distance = np.abs(y - F)
+        pull = np.minimum(distance, self.delta)
+        return np.asarray(pull * (distance - 0.5 * pull))
+
+    def derivatives(self, y: Array, F: Floats) -> tuple[Floats, Floats]:
+        h = np.where(np.abs(y - F) <= self.delta, 1.0, 0.0)
+        return np.clip(F - y, -self.delta, self.delta), h
+
+    def best_constant(self, y: Array, sample_weight: ArrayLike | None = None) -> float:
+        """The exact minimum; the lowest one, if the total loss has a level floor."""
+        y, weights = read_numbers(y, len(y)), read_weights(sample_weight, len(y))
+
+        def G(F: float) -> float:
+            pulls = weights * np.clip(F - y, -self.delta, self.delta)
+            return 0.0 if abs(pulls.sum()) <= _ROUNDING * np.abs(pulls).sum() else pulls.sum()
+
+        bends = np.unique(np.clip([y - self.delta, y + self.delta], y.min(), y.max()))
+        first = bisect_left(bends, 0.0, key=G)
+        ends = bends[max(first - 1, 0) : first + 1]
+        return float(np.interp(0, [G(F) for F in ends], ends))
 
 
 # %% ../../nbs/13_losses.ipynb #c7295473
@@ -73,8 +161,8 @@ def log_loss_derivatives(y: Array, F: Floats) -> tuple[Floats, Floats]:
     return p - y, p * (1 - p)
 
 
-# A class with no rows would have an infinite best score.
-_LEAST_SHARE = 1e-15
+# %% ../../nbs/13_losses.ipynb #ebc3b8f6
+_LEAST_SHARE = 1e-15  # a class with no rows would have an infinite best score
 
 
 class LogLoss:
@@ -87,8 +175,26 @@ class LogLoss:
         return log_loss_derivatives(y, F)
 
     def best_constant(self, y: Array, sample_weight: ArrayLike | None = None) -> float:
-        p = np.clip(SquaredLoss().best_constant(y, sample_weight), _LEAST_SHARE, 1 - _LEAST_SHARE)
+        share = SquaredLoss().best_constant(y, sample_weight)
+        if np.min(y) < 0 or np.max(y) > 1:
+            raise ValueError(f"y runs from {np.min(y)} to {np.max(y)}; label the classes 0 and 1.")
+        p = np.clip(share, _LEAST_SHARE, 1 - _LEAST_SHARE)
         return float(np.log(p / (1 - p)))
+
+
+# %% ../../nbs/13_losses.ipynb #d80025d2
+class ExponentialLoss:
+    """AdaBoost's loss, for labels 0 and 1. A score is half the log-odds (lesson 13)."""
+
+    def value(self, y: Array, F: Floats) -> Floats:
+        return np.asarray(exp(-(2.0 * y - 1) * F))
+
+    def derivatives(self, y: Array, F: Floats) -> tuple[Floats, Floats]:
+        h = self.value(y, F)
+        return -(2.0 * y - 1) * h, h
+
+    def best_constant(self, y: Array, sample_weight: ArrayLike | None = None) -> float:
+        return 0.5 * LogLoss().best_constant(y, sample_weight)
 
 
 # %% ../../nbs/13_losses.ipynb #c222b9bf
@@ -98,6 +204,7 @@ def softmax(F: Floats) -> Floats:
     return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
 
 
+# %% ../../nbs/13_losses.ipynb #1cfc1bc3
 class SoftmaxLoss:
     """The log loss of K classes, labelled 0 to K - 1; `F` is rows × K (lesson 13)."""
 
@@ -114,6 +221,9 @@ class SoftmaxLoss:
         return p, h
 
     def best_constant(self, y: Array, sample_weight: ArrayLike | None = None) -> Floats:
-        totals = np.bincount(y, read_weights(sample_weight, len(y)), minlength=self.n_classes)
+        y, weights = read_numbers(y, len(y)), read_weights(sample_weight, len(y))
+        if not np.isin(y, np.arange(self.n_classes)).all():
+            raise ValueError(f"y must hold whole numbers from 0 to {self.n_classes - 1}.")
+        totals = np.bincount(y.astype(int), weights, minlength=self.n_classes)
         scores = np.log(np.maximum(totals / totals.sum(), _LEAST_SHARE))
         return np.asarray(scores - scores.mean())
