@@ -1,1 +1,29 @@
+"""Decision trees and boosting, exported from the lessons that derive them."""
+
+from . import datasets
+from .boosting.leaf_weight import leaf_weight
+from .boosting.split_gain import split_gain
+from .display.rules import export_text
+from .display.tree_plot import plot_tree
+from .estimators.xgboost import XGBoostClassifier, XGBoostRegressor
+from .trees.entropy import entropy
+from .trees.gain_ratio import gain_ratio
+from .trees.gini import gini
+from .trees.information_gain import conditional_entropy, information_gain
+
 __version__ = "0.1.0"
+
+__all__ = [
+    "XGBoostClassifier",
+    "XGBoostRegressor",
+    "conditional_entropy",
+    "datasets",
+    "entropy",
+    "export_text",
+    "gain_ratio",
+    "gini",
+    "information_gain",
+    "leaf_weight",
+    "plot_tree",
+    "split_gain",
+]
