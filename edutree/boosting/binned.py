@@ -45,6 +45,31 @@ class BinnedTable(NamedTuple):
     sorted_entries: Array  # for exact search: bin << 32 | row, ascending within each feature
 
 
+# %% ../../nbs/appendix/binned.ipynb #0252e3f7
+@formula
+def _cell(value: float, low: float, scale: float, n_cells: int) -> np.uint64:
+    return np.uint64(min(max((value / 2 - low / 2) * scale, 0.0), n_cells - 1.0))
+
+
+@kernel
+def _assign_bins(values: Array, edges: Floats, first_bins: Array, bins: Array) -> None:
+    n_cells, low = len(first_bins) - 1, edges[min(1, len(edges) - 1)]
+    scale = n_cells / max(edges[-1] / 2 - low / 2, 1e-290)
+    bin = 0
+    for cell in range(n_cells + 1):
+        while bin + 1 < len(edges) and _cell(edges[bin + 1], low, scale, n_cells) < cell:
+            bin += 1
+        first_bins[cell] = bin
+    for i in range(len(values)):
+        value = np.float64(values[i])
+        if np.isnan(value):
+            bins[i] = len(edges)
+        else:
+            own = _cell(value, low, scale, n_cells)
+            first, last = first_bins[own], first_bins[own + np.uint64(1)]
+            bins[i] = first + find_bin(edges[first : last + 1], value)
+
+
 # %% ../../nbs/appendix/binned.ipynb #bf50ae56
 class _Column(NamedTuple):
     edges: Floats
@@ -64,12 +89,6 @@ def _summarise(
         return counts
     stored = len(values) if stored_weights is None else stored_weights.sum()
     return merge_counts(counts, ValueCounts(np.zeros(1), np.array([max(total - stored, 0)])))
-
-
-@kernel
-def _assign_bins(values: Array, edges: Floats, bins: Array) -> None:
-    for i in range(len(values)):
-        bins[i] = len(edges) if np.isnan(values[i]) else find_bin(edges, values[i])
 
 
 def _bin_column(
@@ -94,7 +113,8 @@ def _bin_column(
     zero_bin = find_bin(edges, 0.0)
     fits_a_byte = max_bin is not None and len(edges) + has_gaps <= 256
     bins = np.empty(len(values), np.uint8 if fits_a_byte else np.uint32)
-    team.run(_assign_bins, values, edges, bins)
+    n_cells = min(len(values), 32 * len(edges)) + 1
+    team.run(_assign_bins, values, edges, np.empty(n_cells + 1, np.uint32), bins)
 
     if fits_a_byte and 2 * len(values) >= table.n_rows:
         if rows is not None:

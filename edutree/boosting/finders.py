@@ -19,6 +19,7 @@ from ..core.intrinsics import add_pair
 from ..core.tree import position_of
 from .histogram import find_bin
 from .inner_loops import partition
+from .leaf_weight import leaf_weight
 from .shards import FLAG_GOES_LEFT
 from .sparsity import best_cut_gaps_left, fill_in_zeros
 from .split_gain import Cut, Rules, beats, best_cut, midpoint
@@ -169,7 +170,10 @@ def offer_threshold(
 # %% ../../nbs/appendix/finders.ipynb #19988995
 @formula
 def _rank_key(sums: Array, group: int, rules: Rules) -> float:
-    return float(sums[group, 0] / (sums[group, 1] + rules.reg_lambda))
+    G, H = float(sums[group, 0]), float(sums[group, 1])
+    if H < rules.min_child_weight:
+        return 0.0
+    return leaf_weight(G, H, rules.reg_lambda, rules.reg_alpha, rules.max_delta_step)
 
 
 @allocating_formula

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import Array, Floats, Integers
-from .compile import formula
+from .compile import formula, inlined_formula
 
 
 class Tree(NamedTuple):
@@ -98,7 +98,7 @@ def position_of(wanted: int, ascending: Integers, start: int, stop: int) -> int:
     return start
 
 
-@formula
+@inlined_formula
 def child_for(tree: Tree, node: int, value: float) -> int:
     """The child of `node` that a row with this value of the node's feature goes to."""
     missing = tree.missing_branch[node]
