@@ -1,0 +1,76 @@
+"""The tables that the benchmarks fit."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import OneHotEncoder
+
+from edutree.datasets import load_churn, load_wine_quality
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`make(seed)` returns X and y, whose first `n_train` rows are for training.
+
+    A target of floats is a regression, and one of integers a classification.
+    """
+
+    name: str
+    make: Callable[[int], tuple[Any, Any]]
+    n_train: int
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+
+def dense(n_rows: int, seed: int) -> tuple[Any, Any]:
+    """28 float32 features, some skewed; a noisy label with linear, curved and paired effects."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((n_rows, 28), dtype=np.float32)
+    linear = X[:, :14] @ rng.normal(scale=0.4, size=14)
+    curved = np.sin(2 * X[:, 14:18]).sum(axis=1) / 2 + np.abs(X[:, 18]) - 0.8
+    paired = (X[:, 0] * X[:, 14] + X[:, 1] * X[:, 19]) / 2
+    y = linear + curved + paired + rng.logistic(size=n_rows) > 0
+    X[:, ::4] = np.exp(X[:, ::4])
+    return X, y.astype(int)
+
+
+def one_hot(n_rows: int, seed: int) -> tuple[Any, Any]:
+    """20 features of 100 categories each, as 2,000 sparse columns."""
+    rng = np.random.default_rng(seed)
+    codes = (100 * rng.random((n_rows, 20)) ** 2).astype(int)
+    effects = rng.normal(scale=0.5, size=(20, 100))
+    y = effects[np.arange(20), codes].sum(axis=1) + rng.logistic(size=n_rows) > 0
+    return OneHotEncoder(dtype=np.float32).fit_transform(codes), y.astype(int)
+
+
+def shuffled(X: pd.DataFrame, y: pd.Series, seed: int) -> tuple[Any, Any]:
+    """A real table in random order, with its text as categories, which XGBoost needs."""
+    X = X.astype(dict.fromkeys(X.select_dtypes(exclude=["number", "bool"]), "category"))
+    is_regression = y.dtype.kind in "if" and y.nunique() > 30
+    target = y.to_numpy(float) if is_regression else pd.factorize(y, sort=True)[0]
+    order = np.random.default_rng(seed).permutation(len(X))
+    return X.iloc[order], target[order]
+
+
+def real(name: str, X: pd.DataFrame, y: pd.Series) -> Workload:
+    return Workload(name, partial(shuffled, X, y), len(X) * 4 // 5, {"enable_categorical": True})
+
+
+def all_workloads() -> Iterator[Workload]:
+    yield Workload("dense", partial(dense, 1_200_000), 1_000_000)
+    yield Workload("dense", partial(dense, 200_000), 100_000)
+    yield Workload("dense", partial(dense, 105_000), 5_000)
+    yield Workload("dense, exact", partial(dense, 120_000), 20_000, {"tree_method": "exact"})
+    yield Workload("sparse", partial(one_hot, 200_000), 100_000)
+    wines, grade = load_wine_quality()
+    yield real("wine", wines, grade >= 6)
+    yield real("churn", *load_churn())
+    if folder := os.getenv("EDUTREE_BENCH_TABLES"):
+        for path in sorted(Path(folder).glob("*.csv*")):
+            table = pd.read_csv(path, keep_default_na=False, na_values=[""])
+            yield real(path.name.partition(".")[0], table.iloc[:, :-1], table.iloc[:, -1])
