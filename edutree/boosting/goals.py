@@ -54,9 +54,9 @@ def _mean(values: Array, weights: Floats, team: Team) -> float:
     return team.run(_order_free_sum, values * weights) / team.run(_order_free_sum, weights)
 
 
-# %% ../../nbs/appendix/goals.ipynb #33fdea9f
+# %% ../../nbs/appendix/goals.ipynb #9f90052d
 @kernel
-def _derive(is_binary: bool, y: Floats, weights: Floats, F: Floats, g: Floats, h: Floats) -> None:
+def _derive(is_binary: bool, y: Array, weights: Floats, F: Floats, g: Floats, h: Floats) -> None:
     for i in range(len(y)):
         row_g, row_h = (
             log_loss_derivatives(y[i], F[i]) if is_binary else squared_derivatives(y[i], F[i])
@@ -139,7 +139,7 @@ class ManyClasses(Goal):
     def derive(self, data: Examples, scores: Floats, g: Floats, h: Floats, team: Team) -> None:
         def derive_block(start: int) -> None:
             rows = slice(start, start + _BLOCK)
-            block_g, block_h = self.loss.derivatives(data.y[rows].astype(int), scores[:, rows].T)
+            block_g, block_h = self.loss.derivatives(data.y[rows], scores[:, rows].T)
             g[:, rows], h[:, rows] = gradient_pair(block_g.T, block_h.T, data.weights[rows])
 
         team.map(derive_block, range(0, len(data.y), _BLOCK))

@@ -16,7 +16,7 @@ from .goals import Examples, Goal, as_users_see
 
 
 def _auc(goal: Goal, y: Array, scores: Floats, weights: Floats) -> float:
-    present = np.unique(y[weights > 0]).astype(int)
+    present = np.unique(y[weights > 0])
     if len(present) < 2:
         raise ValueError("eval_metric 'auc' needs at least two classes in each eval_set.")
     if goal.n_outputs == 1:
@@ -31,7 +31,7 @@ _ROW_BY_ROW: dict[str, Callable[[Goal, Array, Floats], Array]] = {
     "mae": lambda goal, y, F: np.abs(goal.predict(F) - y),
     "logloss": lambda goal, y, F: LogLoss().value(y, F[:, 0]),
     "error": lambda goal, y, F: (F[:, 0] > 0) != y,
-    "mlogloss": lambda goal, y, F: SoftmaxLoss(goal.n_outputs).value(y.astype(int), F),
+    "mlogloss": lambda goal, y, F: SoftmaxLoss(goal.n_outputs).value(y, F),
     "merror": lambda goal, y, F: F.argmax(axis=1) != y,
 }
 

@@ -48,7 +48,7 @@ class Numbers:
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
             return np.asarray(column)
         _require_contents(column, _NUMERIC, "numbers")
-        return np.asarray(column.to_numpy(dtype=object, na_value=np.nan), dtype=np.float64)
+        return np.where(column.isna(), np.nan, column.to_numpy(object)).astype(np.float64)
 
 
 @dataclass(frozen=True)

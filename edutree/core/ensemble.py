@@ -10,27 +10,24 @@ from typing import overload
 import numpy as np
 
 from . import Array, Floats, Integers
-from .compile import Kernel, formula, kernel
+from .compile import Kernel, inlined_formula, kernel
 from .table import Table
 from .threads import Team
 from .tree import Tree, blank_tree, child_for, tree_slice
 
-# %% ../../nbs/appendix/ensemble.ipynb #1bd87b5f
+# %% ../../nbs/appendix/ensemble.ipynb #9f6e5858
 _BATCH = 64
 
 
-@formula
+@inlined_formula
 def _descend(nodes: Tree, root: int, block: Floats, at: Array) -> None:
     """Leave in `at` the leaf that each row of `block` reaches from `root`."""
     at[:] = root
-    unfinished = nodes.feature[root] >= 0
-    while unfinished:
-        unfinished = False
-        for row in range(len(block)):
-            node = at[row]
-            value = block[row, np.uint32(max(nodes.feature[node], 0))]
-            at[row] = child_for(nodes, node, value)
-            unfinished |= nodes.feature[at[row]] >= 0
+    for laggard in range(len(block)):
+        while nodes.n_children[at[laggard]] > 0:
+            for row in range(len(block)):
+                node = at[row]
+                at[row] = child_for(nodes, node, block[row, nodes.feature[node]])
 
 
 @kernel
@@ -42,8 +39,9 @@ def _add_values(nodes: Tree, roots: Integers, block: Floats, at: Array, scores: 
             _descend(nodes, roots[tree], batch, at)
             first_output = tree * width % scores.shape[1]
             for output in range(width):
+                totals, values = scores[start:, first_output + output], nodes.value[:, output]
                 for row in range(len(batch)):
-                    scores[start + row, first_output + output] += nodes.value[at[row], output]
+                    totals[row] += values[at[row]]
 
 
 @kernel
@@ -71,8 +69,7 @@ class Ensemble(Sequence[Tree]):
         # A block has at least one column, which leaves look at and ignore.
         tested = np.unique(nodes.feature[~nodes.is_leaf])
         self._features = tested if len(tested) else np.zeros(1, np.int32)
-        positions = np.searchsorted(self._features, nodes.feature)
-        self._block_feature = np.where(nodes.is_leaf, -1, positions).astype(np.int32)
+        self._block_feature = np.searchsorted(self._features, nodes.feature).astype(np.uint32)
 
     def __len__(self) -> int:
         return len(self._starts) - 1

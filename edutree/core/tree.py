@@ -101,12 +101,13 @@ def position_of(wanted: int, ascending: Integers, start: int, stop: int) -> int:
 @inlined_formula
 def child_for(tree: Tree, node: int, value: float) -> int:
     """The child of `node` that a row with this value of the node's feature goes to."""
-    missing = tree.missing_branch[node]
-    branch = missing if np.isnan(value) else np.int32(value > tree.threshold[node])
-    if tree.n_categories[node] > 0 and not np.isnan(value):
+    branch = np.int32(value > tree.threshold[node])
+    if np.isnan(value):
+        branch = tree.missing_branch[node]
+    elif len(tree.category_code) > 0 and tree.n_categories[node] > 0:
         start = tree.category_start[node]
         stop = start + tree.n_categories[node]
         position = position_of(int(value), tree.category_code, start, stop)
         is_listed = position < stop and tree.category_code[position] == value
-        branch = tree.category_branch[position] if is_listed else missing
+        branch = tree.category_branch[position] if is_listed else tree.missing_branch[node]
     return int(tree.first_child[node] + branch)

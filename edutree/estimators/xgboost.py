@@ -195,7 +195,7 @@ class XGBoostClassifier(_XGBoost, BoostedClassifier):
 
     def _read_targets(self, y: Any, n_rows: int) -> Array:
         self.classes_, codes = read_labels(y, n_rows, getattr(self, "classes_", None))
-        return codes.astype(np.float64)
+        return codes
 
     def _new_goal(self) -> Goal:
         if len(self.classes_) == 2 and not str(self.objective).startswith("multi:"):
