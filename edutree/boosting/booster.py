@@ -18,7 +18,7 @@ from .jobs import Round
 from .metrics import Metric
 
 
-# %% ../../nbs/26_boosting_loop.ipynb #ed5cd271
+# %% ../../nbs/26_boosting_loop.ipynb #d401baea
 def boosting_rounds(
     grower: Grower,
     derive: Callable[[Floats, Floats, Floats], None],
@@ -28,6 +28,7 @@ def boosting_rounds(
     """Yield each round's trees, for as long as they are asked for (lesson 26).
 
     `scores` (outputs × rows) is kept up to date. `derive(scores, g, h)` fills in g and h.
+    To continue a model, pass its scores, and its number of rounds as `first_round`.
     """
     g, h = np.empty_like(scores), np.empty_like(scores)
     n_outputs = len(scores)
@@ -41,7 +42,11 @@ def boosting_rounds(
 
 # %% ../../nbs/26_boosting_loop.ipynb #77231417
 class Watch:
-    """Follows the metrics on one validation set as trees are added (lesson 26)."""
+    """Follows the metrics on one validation set as trees are added (lesson 26).
+
+    `scores` (rows × outputs) is kept up to date. `history` holds each metric's value after
+    each round, and `best_round` is a position in it: the earliest, if several are equally good.
+    """
 
     def __init__(
         self, data: Examples, scores: Floats, metrics: Sequence[Metric], n_jobs: int | None = None
@@ -61,14 +66,14 @@ class Watch:
             self.best_round = len(values) - 1
 
 
-# %% ../../nbs/26_boosting_loop.ipynb #b467d8c7
+# %% ../../nbs/26_boosting_loop.ipynb #7a03ae29
 def train(
     rounds: Iterable[list[Tree]], watches: Sequence[Watch] = (), patience: int | None = None
 ) -> list[Tree]:
-    """Collect the trees of `rounds` (lesson 26).
+    """Collect the trees of `rounds`, showing each round to every watch (lesson 26).
 
-    With `patience`, stop once the last watch has not improved for that many rounds,
-    and keep nothing after its best round.
+    With `patience`, which needs a watch, stop once the last watch has not improved for that
+    many rounds. Nothing after its best round is kept, even if `rounds` runs out first.
     """
     grown = []
     for round_number, trees in enumerate(rounds):
