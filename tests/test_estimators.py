@@ -48,6 +48,8 @@ def test_every_parameter_has_xgboosts_name(ours, theirs):
 def test_an_unknown_parameter_names_the_nearest(kind):
     with pytest.raises(TypeError, match=r"'n_estimator'.*'n_estimators'"):
         kind(n_estimator=5)
+    with pytest.raises(TypeError, match=r"'eta'.*'learning_rate'"):
+        kind(eta=0.1)
     with pytest.raises(ValueError, match=r"'maxdepth'.*'max_depth'"):
         kind().set_params(maxdepth=5)
 
@@ -118,6 +120,7 @@ def test_early_stopping_keeps_the_best_round(task, best_is_first):
     model.fit(X, y, eval_set=[(X, y), held_out])
     (losses,) = model.evals_result_["validation_1"].values()
     assert model.best_iteration_ == np.argmin(losses) == len(losses) - 5
+    assert model.best_score_ == min(losses)
     assert (model.best_iteration_ == 0) == best_is_first
     shorter = booster(task, n_estimators=model.best_iteration_ + 1).fit(X, y)
     assert_same_model(pickle.loads(pickle.dumps(model)), shorter)
@@ -159,6 +162,15 @@ def test_a_custom_multiclass_objective_equals_the_built_in():
 def test_bad_arguments_of_fit(fit, message):
     with pytest.raises((TypeError, ValueError), match=message):
         booster("binary").fit(*make_rows("binary"), **fit)
+
+
+@pytest.mark.parametrize("name, value", [("base_score", 0.9), ("objective", "multi:softprob")])
+def test_continued_training_refuses_a_change_that_it_could_not_honour(name, value):
+    rows = make_rows("binary")
+    earlier = booster("binary", base_score=0.3).fit(*rows)
+    assert len(booster("binary", base_score=0.3).fit(*rows, xgb_model=earlier).trees_) == 16
+    with pytest.raises(ValueError, match=name):
+        booster("binary", **{name: value}).fit(*rows, xgb_model=earlier)
 
 
 def test_fitting_again_forgets_the_first_table():

@@ -25,6 +25,10 @@ for module in pkgutil.walk_packages(edutree.__path__, "edutree."):
     importlib.import_module(module.name)
 assert round(entropy(load_watermelon(language="zh")[1]), 3) == 0.998
 assert load_wine_quality()[0].shape == (6497, 12)
+melons, good = load_watermelon()
+model = edutree.XGBoostClassifier(n_estimators=10, min_child_weight=0).fit(melons, good)
+assert model.score(melons, good) == 1
+assert "texture" in edutree.export_text(model)
 """
 
 

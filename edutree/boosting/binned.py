@@ -42,7 +42,7 @@ class BinnedTable(NamedTuple):
     byte_slots: Array  # each byte column's first slot
     row_starts: Array  # where each row's stretch of `row_slots` begins
     row_slots: Array
-    sorted_entries: Array  # for exact search: bin << 32 | row, ascending within each feature
+    sorted_entries: Array  # the same entries by feature, as bin << 32 | row, ascending
 
 
 # %% ../../nbs/appendix/binned.ipynb #0252e3f7
@@ -188,7 +188,7 @@ def bin_table(table: Table, weights: Floats, max_bin: int | None, team: Team) ->
     )
     byte_slots = features["first_slot"][features["byte_column"] >= 0].astype(np.uint32)
     row_starts, row_slots = _entries_by_row(columns, features, table.n_rows)
-    entries = team.map(_sorted_entries, columns) if max_bin is None else [np.zeros(0, np.int64)]
+    entries = [np.zeros(0, np.int64), *(_sorted_entries(c) for c in columns if c.rows is not None)]
     return BinnedTable(
         features,
         edges,

@@ -75,6 +75,8 @@ def train(
     With `patience`, which needs a watch, stop once the last watch has not improved for that
     many rounds. Nothing after its best round is kept, even if `rounds` runs out first.
     """
+    if patience and not watches:
+        raise ValueError("patience needs a watch, whose best round it waits on.")
     grown = []
     for round_number, trees in enumerate(rounds):
         grown.append(trees)

@@ -14,7 +14,7 @@ __all__ = [
 import numpy as np
 
 from ..core import Array, Floats
-from ..core.compile import allocating_formula, formula
+from ..core.compile import allocating_formula, formula, inlined_formula
 from ..core.intrinsics import add_pair
 from ..core.tree import position_of
 from .histogram import find_bin
@@ -34,7 +34,7 @@ def _add_into(total: Array, part: Array, sign: int) -> None:
         total[slot, 1] += sign * part[slot, 1]
 
 
-@formula
+@inlined_formula
 def finish_histograms(summaries: Array, feature: np.void, nodes: Array, state: np.void) -> None:
     first, stop = feature["first_slot"], feature["first_slot"] + feature["gap_bin"] + 1
     small = nodes[state["small"]]
@@ -76,6 +76,20 @@ def divide_entries(
     search.summaries[right, number, 0], search.summaries[right, number, 1] = middle, stop
 
 
+# %% ../../nbs/appendix/finders.ipynb #b482bd75
+@formula
+def _copy_occupied(histogram: Array, sums: Array, bins: Array) -> int:
+    n_groups = np.uint64(0)
+    for bin in range(len(histogram)):
+        sums[n_groups, 0], sums[n_groups, 1], bins[n_groups] = (
+            histogram[bin, 0],
+            histogram[bin, 1],
+            bin,
+        )
+        n_groups += np.uint64(histogram[bin, 1] > 0 or bin == len(histogram) - 1)
+    return int(np.int64(n_groups))
+
+
 @formula
 def _append_groups(entries: Array, pairs: Array, sums: Array, bins: Array, n_groups: int) -> int:
     previous = -1
@@ -89,7 +103,7 @@ def _append_groups(entries: Array, pairs: Array, sums: Array, bins: Array, n_gro
     return n_groups
 
 
-@formula
+@inlined_formula
 def groups_of(
     search: Search,
     thread: int,
@@ -103,7 +117,8 @@ def groups_of(
     sums, bins = search.sums[thread, 0], search.bins[thread]
     if not exact:
         first = feature["first_slot"]
-        return search.summaries[node["summary"]][first : first + feature["gap_bin"] + 1], bins
+        histogram = search.summaries[node["summary"]][first : first + feature["gap_bin"] + 1]
+        return sums[: _copy_occupied(histogram, sums, bins)], bins
     start, stop = search.summaries[node["summary"], number]
     above_zero = position_of(feature["zero_bin"] << 32, search.entries, start, stop)
     zeros = _append_groups(search.entries[start:above_zero], pairs, sums, bins, 0)
@@ -144,7 +159,7 @@ def _exact_threshold(sums: Array, bins: Array, values: Floats, position: int) ->
     return midpoint(values[bins[below]], values[bins[above]])
 
 
-@formula
+@inlined_formula
 def offer_threshold(
     sums: Array,
     bins: Array,
@@ -157,10 +172,14 @@ def offer_threshold(
 ) -> None:
     right_first = not exact or (feature["has_gaps"] and feature["gap_bin"] > 1)
     position = _scan(sums, node, rules, right_first, offer)
+    if offer["score"] == -np.inf:
+        return
     edges = edges[feature["first_slot"] :]
     if not exact:
-        offer["threshold"], offer["last_left_bin"] = edges[position + 1], position
-    elif offer["score"] > -np.inf:
+        # Empty bins between the two sides go with the gaps.
+        last = bins[position + 1] - 1 if offer["gaps_go_left"] else bins[position]
+        offer["threshold"], offer["last_left_bin"] = edges[last + 1], last
+    else:
         # Rows outside the sample may have values between the node's neighbours.
         threshold = _exact_threshold(sums, bins, edges, position)
         last = find_bin(edges[: feature["gap_bin"]], threshold)

@@ -21,47 +21,21 @@ from ..core.compile import formula
 from ..core.intrinsics import add_pair, prefetch
 
 
-# %% ../../nbs/25_making_it_fast.ipynb #ae02c2e0
+# %% ../../nbs/25_making_it_fast.ipynb #58387af5
 @formula
-def add_rows(histogram: Array, first_slots: Array, bins: Array, rows: Array, pairs: Array) -> None:
-    """Add the (g, h) pair of each of `rows` to its bin of every feature (lesson 25)."""
-    width = bins.shape[1]
-    for i in range(len(rows)):
-        soon = np.int64(rows[min(i + 24, len(rows) - 1)])
-        prefetch(bins, soon * width)
-        prefetch(bins, soon * width + width - 1)
-        prefetch(pairs, soon * 2)
-        row = rows[i]
-        g, h = pairs[row, 0], pairs[row, 1]
-        for feature in range(width):
-            add_pair(histogram, first_slots[feature] + bins[row, feature], g, h)
-
-
-@formula
-def partition(items: Array, spare: Array, bins: Array, goes_left: Array) -> int:
-    """Move to the front the items whose bin goes left, keeping order; count them (lesson 25).
-
-    An item is a row number, or anything whose lowest 32 bits are one.
-    """
-    n_left = np.uint64(0)
-    for i in range(len(items)):
-        item = items[i]
-        items[n_left] = item
-        spare[np.uint64(i) - n_left] = item
-        n_left += goes_left[bins[np.uint32(item)]]
-    right = items[n_left:]
-    for i in range(len(right)):
-        right[i] = spare[i]
-    return len(items) - len(right)
+def to_fixed_point(value: float, scale: float) -> np.int64:
+    """The nearest whole number of units, where a unit is 1 / scale (lesson 25)."""
+    return np.int64(np.rint(value * scale))
 
 
 @formula
 def scale_to_fit(bound: float, bits: int) -> float:
     """The largest power of two whose product with `bound` is below 2**bits (lesson 25)."""
     exponent = math.frexp(bound)[1]  # the least one for which bound < 2**exponent
-    return math.ldexp(1.0, bits - max(exponent, -400))
+    return math.ldexp(1.0, bits - max(exponent, -400))  # a tiny bound must not give infinity
 
 
+# %% ../../nbs/25_making_it_fast.ipynb #9199dc18
 @formula
 def largest_size(values: Floats) -> float:
     """The largest absolute value (lesson 25)."""
@@ -73,7 +47,7 @@ def largest_size(values: Floats) -> float:
 
 @formula
 def rough_total(values: Floats, largest: float) -> int:
-    """The sum of the absolute values, each rounded up to a 2**30th of `largest` (lesson 25)."""
+    """The sum of the absolute values, rounded up, in units of about largest / 2**30 (lesson 25)."""
     scale, total = scale_to_fit(largest, 30), 0
     for i in range(len(values)):
         total += int(np.ceil(abs(values[i]) * scale))
@@ -82,11 +56,41 @@ def rough_total(values: Floats, largest: float) -> int:
 
 @formula
 def fixed_point_scale(largest: float, total: int) -> float:
-    """The finest scale at which no sum of the values overflows an int64 (lesson 25)."""
+    """A fine scale at which no sum of values with this `rough_total` overflows (lesson 25)."""
     return scale_to_fit(total / scale_to_fit(largest, 30), 61)
 
 
+# %% ../../nbs/25_making_it_fast.ipynb #ae02c2e0
 @formula
-def to_fixed_point(value: float, scale: float) -> np.int64:
-    """The nearest whole number of units, where a unit is 1 / scale (lesson 25)."""
-    return np.int64(np.rint(value * scale))
+def add_rows(histogram: Array, first_slots: Array, bins: Array, rows: Array, pairs: Array) -> None:
+    """Add the fixed-point (g, h) of each of `rows` to its bin of every feature (lesson 25)."""
+    width = bins.shape[1]
+    for i in range(len(rows)):
+        soon = np.int64(rows[min(i + 24, len(rows) - 1)])
+        prefetch(bins, soon * width)
+        prefetch(bins, soon * width + width - 1)  # a row may straddle two cache lines
+        prefetch(pairs, soon * 2)
+        row = rows[i]
+        g, h = pairs[row, 0], pairs[row, 1]
+        for feature in range(width):
+            add_pair(histogram, first_slots[feature] + bins[row, feature], g, h)
+
+
+# %% ../../nbs/25_making_it_fast.ipynb #37186a2a
+@formula
+def partition(items: Array, spare: Array, bins: Array, goes_left: Array) -> int:
+    """Move to the front the items whose bin goes left, keeping order; count them (lesson 25).
+
+    An item is a row number, or anything whose lowest 32 bits are one.
+    `goes_left` holds 1 or 0 for each bin, and `spare` is room for all the items.
+    """
+    n_left = np.uint64(0)
+    for i in range(len(items)):
+        item = items[i]
+        items[n_left] = item
+        spare[np.uint64(i) - n_left] = item
+        n_left += goes_left[bins[np.uint32(item)]]
+    right = items[n_left:]
+    for i in range(len(right)):
+        right[i] = spare[i]
+    return len(items) - len(right)

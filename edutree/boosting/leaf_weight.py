@@ -24,14 +24,19 @@ def soft_threshold(G: float, reg_alpha: float) -> float:
     return G - min(max(G, -reg_alpha), reg_alpha)
 
 
-# %% ../../nbs/16_leaf_weight.ipynb #19124579
+# %% ../../nbs/16_leaf_weight.ipynb #ed67220d
+@formula
+def _refuse_negative(H: float, reg_lambda: float, reg_alpha: float, max_delta_step: float) -> None:
+    if H < 0 or reg_lambda < 0 or reg_alpha < 0 or max_delta_step < 0:
+        raise ValueError("H, reg_lambda, reg_alpha and max_delta_step must not be negative.")
+
+
 @formula
 def leaf_weight(
     G: float, H: float, reg_lambda: float = 1.0, reg_alpha: float = 0.0, max_delta_step: float = 0.0
 ) -> float:
     """The best weight for a leaf whose gradients sum to G and hessians to H (lesson 16)."""
-    if H < 0 or reg_lambda < 0 or reg_alpha < 0 or max_delta_step < 0:
-        raise ValueError("H, reg_lambda, reg_alpha and max_delta_step must not be negative.")
+    _refuse_negative(H, reg_lambda, reg_alpha, max_delta_step)
     if H + reg_lambda == 0:
         return 0.0
     w = soft_threshold(-G, reg_alpha) / (H + reg_lambda)
@@ -44,6 +49,10 @@ def leaf_score(
     G: float, H: float, reg_lambda: float = 1.0, reg_alpha: float = 0.0, max_delta_step: float = 0.0
 ) -> float:
     """Twice the fall in the objective that the best weight achieves (lesson 16)."""
+    _refuse_negative(H, reg_lambda, reg_alpha, max_delta_step)
+    if max_delta_step == 0 and H + reg_lambda > 0:
+        pull = soft_threshold(G, reg_alpha)
+        return pull * pull / (H + reg_lambda)
     w = leaf_weight(G, H, reg_lambda, reg_alpha, max_delta_step)
     return -2 * leaf_objective(w, G, H, reg_lambda, reg_alpha)
 

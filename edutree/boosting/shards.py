@@ -135,6 +135,34 @@ def bin_goes_left(
     return bool(split["gaps_go_left"])
 
 
+# %% ../../nbs/appendix/shards.ipynb #244dff33
+@formula
+def _flag_rows(
+    rows: Rows,
+    shard: int,
+    members: Array,
+    table: BinnedTable,
+    node: np.void,
+    split: np.void,
+    categories: Array,
+) -> None:
+    feature = table.features[split["feature"]]
+    if feature["n_entries"] > 8 * len(members):
+        for row in members:
+            start, stop = table.row_starts[row], table.row_starts[row + 1]
+            bin = bin_among_entries(table.row_slots, start, stop, feature)
+            rows.flags[row] = bin_goes_left(bin, feature, split, node, categories)
+        return
+    zeros_go_left = bin_goes_left(feature["zero_bin"], feature, split, node, categories)
+    for row in members:
+        rows.flags[row] = zeros_go_left
+    block_size = np.uint32(rows.order.shape[1] // BLOCKS_PER_SHARD)
+    for entry in table.sorted_entries[feature["first_entry"] :][: feature["n_entries"]]:
+        row = np.uint32(entry)
+        if row // block_size % np.uint32(len(rows.shards)) == shard:
+            rows.flags[row] = bin_goes_left(entry >> 32, feature, split, node, categories)
+
+
 @formula
 def divide_rows(
     rows: Rows,
@@ -154,10 +182,7 @@ def divide_rows(
             column = table.by_column[feature["byte_column"]]
             n_left = partition(members, rows.spare[shard], column, byte_goes_left)
         else:
-            for row in members:
-                start, stop = table.row_starts[row : row + 2]
-                bin = bin_among_entries(table.row_slots, start, stop, feature)
-                rows.flags[row] = bin_goes_left(bin, feature, split, node, categories)
+            _flag_rows(rows, shard, members, table, node, split, categories)
             n_left = partition(members, rows.spare[shard], rows.flags, FLAG_GOES_LEFT)
         start = rows.spans[parent, shard, part, 0]
         rows.spans[left, shard, part, 0] = start

@@ -99,7 +99,7 @@ class Search(NamedTuple):
     """Room for finding splits."""
 
     summaries: Array  # summaries × (slots, or features if exact) × 2
-    entries: Array  # the table's `sorted_entries`, divided among the nodes
+    entries: Array  # for exact search: the table's `sorted_entries`, divided among the nodes
     sums: Array  # threads × 2 × groups × 2: a feature's groups, and the same in another order
     bins: Array  # threads × groups: the bin of each group
     allowed: Array  # (small, large) × features: the features drawn for each child
@@ -113,9 +113,9 @@ def _new_search(table: BinnedTable, settings: TreeSettings, n_rows: int, n_threa
     n_groups = max(features["gap_bin"].max() + 1, features["n_entries"].max() * settings.exact)
     return Search(
         summaries=np.empty((n_waiting + n_threads - 1, width, 2), np.int64),
-        entries=np.empty_like(table.sorted_entries),
+        entries=np.empty(len(table.sorted_entries) if settings.exact else 0, np.int64),
         sums=np.empty((n_threads, 2, n_groups, 2), np.int64),
-        bins=np.tile(np.arange(n_groups), (n_threads, 1)),
+        bins=np.empty((n_threads, n_groups), np.int64),
         allowed=np.empty((2, len(features)), np.bool_),
         offers=np.zeros((2, len(features)), SPLIT),
     )

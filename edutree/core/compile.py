@@ -113,7 +113,8 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         module = started.data["dispatcher"].py_func.__module__ or ""
         if module.startswith("edutree.") and not self.shown and not os.getenv("EDUTREE_QUIET"):
             self.shown = True
-            print("edutree is compiling its kernels. Later runs reuse them.", file=sys.stderr)
+            notice = "edutree is compiling code for its first use. Later runs reuse it."
+            print(notice, file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
         pass

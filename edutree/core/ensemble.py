@@ -103,12 +103,12 @@ class Ensemble(Sequence[Tree]):
         self, walker: Kernel[..., None], table: Table, out: Array, n_jobs: int | None
     ) -> None:
         nodes, roots = self.nodes._replace(feature=self._block_feature), self._starts[:-1]
-        step = min(max(2**17 // len(self._features), _BATCH), 4096)
-        with Team(n_jobs, steps=4 * table.n_rows * len(self)) as team:
+        read = table.block_reader(self._features)
+        step = min(max(2**19 // len(self._features), _BATCH), 4096)
+        with Team(n_jobs, steps=2 * table.n_rows * len(self)) as team:
 
             def walk_block(start: int) -> None:
                 rows = slice(start, start + step)
-                block = table.block(rows, self._features)
-                team.run(walker, nodes, roots, block, np.empty(_BATCH, np.uint32), out[rows])
+                team.run(walker, nodes, roots, read(rows), np.empty(_BATCH, np.uint32), out[rows])
 
             team.map(walk_block, range(0, table.n_rows, step))

@@ -3,8 +3,8 @@
 # %% auto #0
 __all__ = ["MAX_ROWS", "Schema", "Table", "read_table"]
 
-# %% ../../nbs/appendix/table.ipynb #51b52ea2
-from collections.abc import Sequence
+# %% ../../nbs/appendix/table.ipynb #9519828e
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -68,15 +68,22 @@ class Table:
             rows, values = None, self.values[:, feature]
         return rows, np.ascontiguousarray(values, "f4" if values.dtype == np.float32 else "f8")
 
-    def block(self, rows: slice, features: Integers) -> Floats:
-        """Some rows of some columns, as a small dense matrix."""
-        if isinstance(self.values, list):
-            part = np.array([self.values[j][rows] for j in features], dtype=np.float64).T
-        else:
-            part = self.values[rows]
-            part = part if len(features) == self.n_columns else part[:, features]
-        dense = sparse.csr_array(part).toarray() if sparse.issparse(part) else part
-        return np.require(dense, np.float64, ["C", "W", "A"])
+    def block_reader(self, features: Integers) -> Callable[[slice], Floats]:
+        """A function that gives some rows of these columns (ascending) as a small dense matrix."""
+        values: Any = self.values
+        is_sparse = sparse.issparse(values)
+        values = values[:, features] if is_sparse else values
+
+        def read(rows: slice) -> Floats:
+            if is_sparse:
+                block = values[rows].toarray()
+            elif isinstance(values, list):
+                block = np.array([values[j][rows] for j in features], dtype=np.float64).T
+            else:
+                block = values[rows] if len(features) == self.n_columns else values[rows, features]
+            return np.require(block, np.float64, ["C", "W", "A"])
+
+        return read
 
     def take(self, rows: Integers) -> "Table":
         """A table of these rows alone."""

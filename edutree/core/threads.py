@@ -16,7 +16,7 @@ from .compile import Kernel, P, R
 Item = TypeVar("Item")
 
 # A step is a visit to one cell of a table, or the like.
-_STEPS_FOR_A_THREAD = 25_000
+_STEPS_FOR_A_THREAD = 40_000
 _MOST_STEPS_TO_INTERPRET = 30_000
 
 
@@ -61,6 +61,7 @@ class Team:
         return [*map(function, items[:1]), *others]
 
     def shares(self, n_rows: int) -> list[slice]:
-        """The rows, cut into one stretch for each thread."""
-        bounds = [n_rows * member // self.size for member in range(self.size + 1)]
+        """The rows, cut into a stretch for each thread that a quick pass over them can use."""
+        n_shares = max(1, min(self.size, n_rows // _STEPS_FOR_A_THREAD))
+        bounds = [n_rows * share // n_shares for share in range(n_shares + 1)]
         return list(map(slice, bounds, bounds[1:]))

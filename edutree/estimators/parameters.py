@@ -21,7 +21,7 @@ import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 from sklearn.base import BaseEstimator
 
@@ -29,11 +29,15 @@ from sklearn.base import BaseEstimator
 class Estimator(BaseEstimator):  # type: ignore[misc]
     """A scikit-learn estimator whose errors about unknown parameters say what was meant."""
 
+    # Names by which a parameter is known elsewhere, and ours for it.
+    _other_spellings: ClassVar[Mapping[str, str]] = {}
+
     def _refuse_unknown(self, names: Iterable[str], error: type[Exception]) -> None:
         known = self._get_param_names()
         for name in names:
             if name.partition("__")[0] not in known:
-                nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+                closest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+                nearest = self._other_spellings.get(name, closest)
                 raise error(
                     f"{type(self).__name__} has no parameter {name!r}. The nearest is {nearest!r}."
                 )

@@ -77,6 +77,13 @@ class _XGBoost(XGBoostParameters):
         for name in ("schema_", "classes_", "goal_", "base_margin_", "trees_"):
             if hasattr(earlier, name):
                 setattr(self, name, getattr(earlier, name))
+        if type(self._new_goal()) is not type(self.goal_):
+            raise ValueError(f"objective {self.objective!r} does not fit the trees of xgb_model.")
+        start = (
+            self.base_margin_ if self.base_score is None else self.goal_.start_from(self.base_score)
+        )
+        if not np.array_equal(start, self.base_margin_):
+            raise ValueError("base_score differs from that of xgb_model. Leave it as None.")
 
     def _read_examples(self, X: Any, y: Any, sample_weight: Any) -> Examples:
         """Read rows. The first rows that a model meets fix its columns and classes."""
@@ -139,6 +146,8 @@ class _XGBoost(XGBoostParameters):
         self.trees_ = Ensemble(trees)
         self.evals_result_ = {f"validation_{i}": watch.history for i, watch in enumerate(watches)}
         self.best_iteration_ = len(trees) // self.goal_.n_outputs - 1
+        deciding = watches[-1].history[metrics[-1].name] if watches else None
+        self.best_score_ = deciding[self.best_iteration_ - done] if deciding else None
 
     def _rebalanced(self, data: Examples) -> Examples:
         return data

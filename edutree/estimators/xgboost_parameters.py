@@ -3,8 +3,8 @@
 # %% auto #0
 __all__ = ["XGBoostParameters"]
 
-# %% ../../nbs/appendix/xgboost_parameters.ipynb #9519828e
-from collections.abc import Callable, Sequence
+# %% ../../nbs/appendix/xgboost_parameters.ipynb #c965eb1e
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -84,6 +84,14 @@ class XGBoostParameters(BoostedTrees):
     random_state: int | np.random.RandomState | np.random.Generator | None = None
 
     _objectives: ClassVar[tuple[str, ...]] = ("reg:squarederror",)
+    _other_spellings: ClassVar[Mapping[str, str]] = {
+        "eta": "learning_rate",
+        "min_split_loss": "gamma",
+        "nthread": "n_jobs",
+        "num_boost_round": "n_estimators",
+        "seed": "random_state",
+        "silent": "verbosity",
+    }
 
     def _check_parameters(self) -> None:
         named = one_of(*self._objectives)
