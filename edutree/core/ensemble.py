@@ -54,6 +54,29 @@ def _find_leaves(nodes: Tree, roots: Integers, block: Floats, at: Array, leaves:
                 leaves[start + row, tree] = at[row] - roots[tree]
 
 
+# %% ../../nbs/appendix/ensemble.ipynb #f52d2d46
+def _without_holes(nodes: Tree) -> Tree:
+    listing = np.flatnonzero(nodes.n_categories)
+    counts = nodes.n_categories[listing]
+    owners = np.repeat(listing, counts)
+    ranks = np.arange(len(owners)) - np.repeat(np.cumsum(counts) - counts, counts)
+    listed = nodes.category_start[owners] + ranks
+    codes = nodes.category_code[listed]
+
+    sizes = np.zeros_like(nodes.n_categories)
+    np.maximum.at(sizes, owners, codes + 1)
+    is_filled = sizes <= 256
+    sizes = np.where(is_filled, sizes, nodes.n_categories)
+    starts = np.cumsum(sizes, dtype=np.int64) - sizes
+    all_codes = (np.arange(sizes.sum()) - np.repeat(starts, sizes)).astype(np.int32)
+    branches = np.repeat(nodes.missing_branch, sizes)
+    places = starts[owners] + np.where(is_filled[owners], codes, ranks)
+    all_codes[places], branches[places] = codes, nodes.category_branch[listed]
+    return nodes._replace(
+        category_start=starts, n_categories=sizes, category_code=all_codes, category_branch=branches
+    )
+
+
 # %% ../../nbs/appendix/ensemble.ipynb #856cd42f
 class Ensemble(Sequence[Tree]):
     """A read-only list of trees that can be walked together."""
@@ -69,7 +92,9 @@ class Ensemble(Sequence[Tree]):
         # A block has at least one column, which leaves look at and ignore.
         tested = np.unique(nodes.feature[~nodes.is_leaf])
         self._features = tested if len(tested) else np.zeros(1, np.int32)
-        self._block_feature = np.searchsorted(self._features, nodes.feature).astype(np.uint32)
+        in_block = np.searchsorted(self._features, nodes.feature).astype(np.uint32)
+        walked = _without_holes(nodes) if len(nodes.category_code) else nodes
+        self._walked = walked._replace(feature=in_block)
 
     def __len__(self) -> int:
         return len(self._starts) - 1
@@ -102,7 +127,7 @@ class Ensemble(Sequence[Tree]):
     def _walk(
         self, walker: Kernel[..., None], table: Table, out: Array, n_jobs: int | None
     ) -> None:
-        nodes, roots = self.nodes._replace(feature=self._block_feature), self._starts[:-1]
+        nodes, roots = self._walked, self._starts[:-1]
         read = table.block_reader(self._features)
         step = min(max(2**19 // len(self._features), _BATCH), 4096)
         with Team(n_jobs, steps=2 * table.n_rows * len(self)) as team:

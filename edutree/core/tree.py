@@ -107,7 +107,9 @@ def child_for(tree: Tree, node: int, value: float) -> int:
     elif len(tree.category_code) > 0 and tree.n_categories[node] > 0:
         start = tree.category_start[node]
         stop = start + tree.n_categories[node]
-        position = position_of(int(value), tree.category_code, start, stop)
+        position = start + int(value)  # where it stands if no code before it is absent
+        if position >= stop or tree.category_code[position] != value:
+            position = position_of(int(value), tree.category_code, start, stop)
         is_listed = position < stop and tree.category_code[position] == value
         branch = tree.category_branch[position] if is_listed else tree.missing_branch[node]
     return int(tree.first_child[node] + branch)
