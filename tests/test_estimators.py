@@ -217,3 +217,28 @@ def test_verbose_prints_every_so_many_rounds(capsys):
     X, y, _ = make_rows("binary")
     booster("binary").fit(X, y, eval_set=[(X, y)], verbose=3)
     assert [line[:3] for line in capsys.readouterr().out.splitlines()] == ["[0]", "[3]", "[6]"]
+
+
+@pytest.mark.parametrize(
+    "name, declared, rises",
+    [("auc", None, True), ("brier_score", None, False), ("mape", None, False), ("f", True, True)],
+)
+def test_the_direction_of_a_custom_metric(name, declared, rises):
+    values = iter([5, 9, 1, 6])
+
+    def metric(y, predictions):
+        return next(values)
+
+    metric.__name__ = name
+    if declared:
+        metric.higher_is_better = declared
+    X, y, _ = make_rows("binary")
+    model = booster("binary", n_estimators=4, early_stopping_rounds=4, eval_metric=metric)
+    assert model.fit(X, y, eval_set=[(X, y)]).best_score_ == (9 if rises else 1)
+
+
+def test_narrow_numpy_integers_as_parameters():
+    rows = make_rows("multiclass", 20_000)
+    narrow = {"n_estimators": np.int8(50), "max_depth": np.uint8(2), "n_jobs": np.int8(2)}
+    plain = {name: int(value) for name, value in narrow.items()}
+    assert_same_model(*(booster("multiclass", **given).fit(*rows) for given in (narrow, plain)))

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import enum
 import tracemalloc
 
 import numpy as np
@@ -13,6 +14,7 @@ from scipy import sparse
 from tables import METHODS, assert_same_model, booster, make_rows
 
 from edutree import XGBoostClassifier, XGBoostRegressor
+from edutree.datasets import load_wine_quality
 
 
 def memorise(X, y, **parameters):
@@ -77,6 +79,8 @@ COLUMNS = {
     "bool objects": pd.Series([True, False, None]),
     "nullable integers": pd.Series([1, None, 3], dtype="Int8"),
     "decimals": pd.Series([decimal.Decimal("1.5"), None, decimal.Decimal("1.6")]),
+    "decimals and floats": pd.Series([decimal.Decimal("1.5"), 2, 2.5]),
+    "enums": pd.Series(list(enum.Enum("Colour", "RED GREEN BLUE"))),
     "dates": pd.Series(DAYS),
     "zoned dates": pd.Series(DAYS.tz_localize("Asia/Shanghai")),
     "date objects": pd.Series([datetime.date(2024, 3, 1), None, datetime.date(2024, 3, 2)]),
@@ -179,6 +183,8 @@ def test_tables_that_differ_from_training(change, message):
         [False, True],
         [2.0, 5.0],
         ["c", "a", "b"],
+        [datetime.date(2024, 3, 2), datetime.date(2024, 3, 1)],
+        pd.cut([1, 9], 2),
         pd.Categorical(["b", "a"], categories=["z", "b", "a"]),
         pd.array([7, 3], dtype="Int64"),
         pd.array([True, False], dtype="boolean"),
@@ -201,6 +207,10 @@ def test_labels_come_back_as_they_were(labels):
         ([0, np.nan, 1], None, "y is missing"),
         (["a", None, "b"], None, "y is missing"),
         (["a", np.nan, "b"], None, "y is missing"),
+        (np.ma.masked_equal([0, -99, 1], -99), None, "y is missing"),
+        ([0, 1e200, 1], None, "y has values beyond"),
+        ([0, 1, 1], np.ma.masked_equal([1, 9, 1], 9), "sample_weight contains NaN"),
+        ([0, 1, 1], [1e-200] * 3, "sample_weight is below"),
         ([0, np.inf, 1], None, "y contains NaN or infinity"),
         (["a", 1, "b"], None, "y m"),
         ([0, 1], None, "y has 2 rows"),
@@ -250,3 +260,70 @@ def test_sparse_input_is_never_made_dense(method):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < X.shape[0] * X.shape[1] / 2  # half a byte a cell
+
+
+@pytest.mark.parametrize("standardise", [False, True])
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("trained, asked", [("f8", "f4"), ("f4", "f8")])
+def test_the_width_of_the_floats_may_change_after_training(trained, asked, method, standardise):
+    X, grade = load_wine_quality("red")
+    X = (X - X.mean()) / X.std() if standardise else X
+    model = XGBoostRegressor(n_estimators=20, tree_method=method).fit(X.astype(trained), grade)
+    np.testing.assert_array_equal(model.predict(X.astype(asked)), model.predict(X.astype(trained)))
+
+
+@pytest.mark.parametrize(
+    "convert", [pa.Table.from_pandas, lambda X: X.astype(pd.SparseDtype(int, 0))]
+)
+def test_other_frames_keep_their_names(convert):
+    X = pd.DataFrame({"a": [0, 1, 2], "b": [0, 0, 0]})
+    model = memorise(convert(X), [4, 5, 6])
+    assert model.predict(X).tolist() == [4, 5, 6]
+    with pytest.raises(ValueError, match="another order"):
+        model.predict(convert(X[["b", "a"]]))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda i: f"{i / 8} kg",
+        lambda i: f"({i / 8})",
+        lambda i: f"−{i / 8}",
+        lambda i: str(DAYS[0] + pd.Timedelta(days=i)),
+        lambda i: datetime.date.fromordinal(738000 + i) if i else "?",
+    ],
+)
+def test_hundreds_of_measurements_are_not_taken_for_categories(write):
+    X = pd.DataFrame({"load": list(map(write, range(300)))})
+    with pytest.raises(ValueError, match=r"'load'.*dates or measurements"):
+        memorise(X, range(300))
+    assert memorise(X[1:4], [1, 2, 3]).predict(X[1:4]).tolist() == [1, 2, 3]
+
+
+def test_raw_numbers_are_not_taken_for_unseen_intervals():
+    model = memorise(COLUMNS["intervals"].to_frame("x"), range(4))
+    with pytest.raises(ValueError, match=r"'x'.*same type"):
+        model.predict(pd.DataFrame({"x": [1.0, 5.0]}))
+
+
+def test_a_class_of_no_weight_is_no_class():
+    X, y, _ = make_rows("multiclass")
+    model = booster("binary").fit(X, y, sample_weight=y != 1)
+    assert model.classes_.tolist() == [0, 2]
+    assert_same_model(model, booster("binary").fit(X[y != 1], y[y != 1]))
+
+
+def test_tiny_weights_still_find_a_step():
+    X, y = np.arange(4.0)[:, None], [0, 0, 1, 1]
+    model = XGBoostRegressor(n_estimators=1, learning_rate=1, reg_lambda=0, min_child_weight=0)
+    np.testing.assert_allclose(model.fit(X, y, np.full(4, 1e-9)).predict(X), y, atol=1e-12)
+
+
+def test_two_bins_beside_gaps():
+    model = memorise([[0], [0], [1], [1], [np.nan]], [0, 0, 1, 1, 0], max_bin=2)
+    assert model.predict([[0], [1]]).tolist() == [0, 1]
+
+
+def test_too_many_classes_are_refused():
+    with pytest.raises(ValueError, match=r"40,000 classes; the limit is 5,000"):
+        XGBoostClassifier().fit(np.zeros((40_000, 1)), np.arange(40_000))

@@ -70,6 +70,18 @@ def _assign_bins(values: Array, edges: Floats, first_bins: Array, bins: Array) -
             bins[i] = first + find_bin(edges[first : last + 1], value)
 
 
+# %% ../../nbs/appendix/binned.ipynb #f2c2d440
+def _with_slack(edges: Floats, values: Array) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore", under="ignore"):
+        is_simple = np.rint(edges * 1024) == edges * 1024
+        if is_simple.all():
+            return edges
+        lower = np.nextafter(edges.astype(np.float32), -np.inf).astype(str).astype(np.float64)
+    position = np.searchsorted(values, edges.astype(values.dtype))
+    has_room = (position > 0) & (values[position - 1] < lower)
+    return np.where(has_room & ~is_simple, lower, edges)
+
+
 # %% ../../nbs/appendix/binned.ipynb #bf50ae56
 class _Column(NamedTuple):
     edges: Floats
@@ -108,7 +120,10 @@ def _bin_column(
         edges = np.arange(len(kind.values), dtype=np.float64)
     else:
         counts = _summarise(rows, values, table.n_rows, weights, total)
-        edges = bin_edges(counts, table.n_rows if max_bin is None else max_bin - has_gaps)
+        if max_bin is None:
+            edges = counts.values.astype(np.float64)
+        else:
+            edges = _with_slack(bin_edges(counts, max(2, max_bin - has_gaps)), counts.values)
     edges = edges if len(edges) else np.zeros(1)
     zero_bin = find_bin(edges, 0.0)
     fits_a_byte = max_bin is not None and len(edges) + has_gaps <= 256

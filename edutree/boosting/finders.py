@@ -23,7 +23,7 @@ from .leaf_weight import leaf_weight
 from .shards import FLAG_GOES_LEFT
 from .sparsity import best_cut_gaps_left, fill_in_zeros
 from .split_gain import Cut, Rules, beats, best_cut, midpoint
-from .workspace import Search
+from .workspace import SearchRoom
 
 
 # %% ../../nbs/appendix/finders.ipynb #9615a0c9
@@ -47,10 +47,10 @@ def finish_histograms(summaries: Array, feature: np.void, nodes: Array, state: n
         _add_into(summaries[nodes[state["large"]]["summary"]][first:stop], histogram, -1)
 
 
-# %% ../../nbs/appendix/finders.ipynb #5ef7775c
+# %% ../../nbs/appendix/finders.ipynb #713d34f9
 @formula
 def divide_entries(
-    search: Search,
+    search: SearchRoom,
     thread: int,
     number: int,
     feature: np.void,
@@ -105,7 +105,7 @@ def _append_groups(entries: Array, pairs: Array, sums: Array, bins: Array, n_gro
 
 @inlined_formula
 def groups_of(
-    search: Search,
+    search: SearchRoom,
     thread: int,
     number: int,
     feature: np.void,

@@ -68,6 +68,7 @@ class Goal:
     """`reg:squarederror`. The goals for classes override what differs."""
 
     n_outputs = 1
+    is_binary = False
     metrics: tuple[str, ...] = ("rmse", "mae")  # the first is the default
 
     def start(self, data: Examples, team: Team) -> Floats:
@@ -83,9 +84,8 @@ class Goal:
     def derive(self, data: Examples, scores: Floats, g: Floats, h: Floats, team: Team) -> None:
         """Write each row's weighted g and h."""
         arrays = data.y, data.weights, scores[0], g[0], h[0]
-        is_binary = isinstance(self, TwoClasses)
         team.map(
-            lambda rows: team.run(_derive, is_binary, *(array[rows] for array in arrays)),
+            lambda rows: team.run(_derive, self.is_binary, *(array[rows] for array in arrays)),
             team.shares(len(data.y)),
         )
 
@@ -97,6 +97,7 @@ class Goal:
 class TwoClasses(Goal):
     """`binary:logistic`. The score is the log-odds of class 1."""
 
+    is_binary = True
     metrics: tuple[str, ...] = ("logloss", "error", "auc", "rmse", "mae")
 
     def __init__(self, is_rebalanced: bool = False) -> None:

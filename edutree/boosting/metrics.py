@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ["Metric", "custom_metric", "named_metric"]
 
-# %% ../../nbs/appendix/metrics.ipynb #203d08dd
+# %% ../../nbs/appendix/metrics.ipynb #29814d76
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -72,4 +73,5 @@ def custom_metric(function: Callable[..., Any], goal: Goal, wants_raw_scores: bo
             raise ValueError(f"eval_metric {name} returned NaN.")
         return value
 
-    return Metric(name, measure, higher_is_better=name.endswith("_score"))
+    rises = re.fullmatch(r"(auc|ndcg).*|map|(?!brier).*_score", name) is not None
+    return Metric(name, measure, getattr(function, "higher_is_better", rises))

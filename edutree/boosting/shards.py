@@ -48,7 +48,8 @@ def _block(rows: Rows, shard: int, turn: int) -> tuple[int, int]:
 def rows_of(rows: Rows, node: int, shard: int) -> tuple[Array, Array]:
     """The shard's rows in `node`: those SAMPLED, and those LEFT_OUT."""
     order, spans = rows.order[shard], rows.spans[node, shard]
-    return order[spans[0, 0] : spans[0, 1]], order[spans[1, 0] : spans[1, 1]]
+    sampled, left_out = spans[SAMPLED], spans[LEFT_OUT]
+    return order[sampled[0] : sampled[1]], order[left_out[0] : left_out[1]]
 
 
 # %% ../../nbs/appendix/shards.ipynb #91359071
@@ -88,8 +89,9 @@ def fill_root(
             rows.order[shard][n_rows:],
         )
         flags[:] = 1
-        for i in range(len(flags) if subsample < 1 else 0):
-            flags[i] = uniform(key, start + i) < subsample
+        if subsample < 1:
+            for i in range(len(flags)):
+                flags[i] = uniform(key, start + i) < subsample
         for i in range(len(flags)):
             fixed_g = to_fixed_point(block_g[i], g_scale)
             fixed_h = max(to_fixed_point(block_h[i], h_scale), np.int64(1))

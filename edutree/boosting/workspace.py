@@ -10,7 +10,7 @@ __all__ = [
     "SPLIT",
     "STATE",
     "Rows",
-    "Search",
+    "SearchRoom",
     "TreeSettings",
     "Workspace",
     "new_workspace",
@@ -24,6 +24,7 @@ import numpy as np
 from ..core import Array
 from ..core.job_board import new_board
 from .binned import BinnedTable
+from .split_gain import LEAST_GAIN
 
 
 class TreeSettings(NamedTuple):
@@ -37,7 +38,7 @@ class TreeSettings(NamedTuple):
     max_delta_step: float = 0.0
     min_child_weight: float = 1.0
     gamma: float = 0.0
-    least_gain: float = 1e-6  # a split must gain more, whatever `gamma` is
+    least_gain: float = LEAST_GAIN  # a split must gain more, whatever `gamma` is
     subsample: float = 1.0
     colsample_bytree: float = 1.0
     colsample_bylevel: float = 1.0
@@ -94,8 +95,8 @@ def _new_rows(n_rows: int, n_shards: int, n_nodes: int) -> Rows:
     )
 
 
-# %% ../../nbs/appendix/workspace.ipynb #736736c6
-class Search(NamedTuple):
+# %% ../../nbs/appendix/workspace.ipynb #e297763f
+class SearchRoom(NamedTuple):
     """Room for finding splits."""
 
     summaries: Array  # summaries × (slots, or features if exact) × 2
@@ -106,12 +107,14 @@ class Search(NamedTuple):
     offers: Array  # (small, large) × features: a SPLIT record for each
 
 
-def _new_search(table: BinnedTable, settings: TreeSettings, n_rows: int, n_threads: int) -> Search:
+def _new_search(
+    table: BinnedTable, settings: TreeSettings, n_rows: int, n_threads: int
+) -> SearchRoom:
     features = table.features
     n_waiting = min(n_rows.bit_length(), settings.max_depth or n_rows) + 1
     width = len(features) if settings.exact else len(table.edges)
     n_groups = max(features["gap_bin"].max() + 1, features["n_entries"].max() * settings.exact)
-    return Search(
+    return SearchRoom(
         summaries=np.empty((n_waiting + n_threads - 1, width, 2), np.int64),
         entries=np.empty(len(table.sorted_entries) if settings.exact else 0, np.int64),
         sums=np.empty((n_threads, 2, n_groups, 2), np.int64),
@@ -128,7 +131,7 @@ class Workspace(NamedTuple):
     table: BinnedTable
     settings: TreeSettings
     rows: Rows
-    search: Search
+    search: SearchRoom
     nodes: Array
     splits: Array  # each node's best SPLIT
     queue: Array  # nodes waiting to be split; afterwards, the finished tree's nodes in order

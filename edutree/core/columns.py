@@ -3,9 +3,11 @@
 # %% auto #0
 __all__ = ["Categories", "Dates", "Durations", "Kind", "Numbers", "detect_kind"]
 
-# %% ../../nbs/appendix/columns.ipynb #9ff2bd2b
+# %% ../../nbs/appendix/columns.ipynb #bba1f397
 from dataclasses import dataclass
-from numbers import Number
+from decimal import Decimal
+from enum import Enum
+from numbers import Number, Real
 from typing import Any
 
 import numpy as np
@@ -24,7 +26,13 @@ def _contents(column: pd.Series) -> str:
     by_dtype = {"M": "datetime", "m": "timedelta", "c": "complex"} | dict.fromkeys(
         "biuf", "floating"
     )
-    return by_dtype.get(column.dtype.kind) or str(infer_dtype(column.dropna().astype(object)))
+    contents = by_dtype.get(column.dtype.kind) or str(infer_dtype(column.dropna().astype(object)))
+    is_mixed = contents.startswith("mixed")
+    return (
+        "floating"
+        if is_mixed and all(isinstance(v, Real | Decimal) for v in column.dropna())
+        else contents
+    )
 
 
 def _require_contents(column: pd.Series, allowed: set[str], in_words: str) -> None:
@@ -103,16 +111,27 @@ class Categories:
         return np.asarray(np.append(np.where(codes < 0, np.nan, codes), np.nan)[positions])
 
     def _require_same_type(self, column: pd.Series, value: Any) -> None:
-        if all(isinstance(value, str) != isinstance(known, str) for known in self.values):
+        if _family(value) not in map(_family, self.values):
             raise ValueError(
                 f"Column {column.name!r} held categories such as {self.values[0]!r} in training, "
                 f"but now holds {_examples(column.dropna())}. Give it the same type as before."
             )
 
 
+def _family(value: Any) -> str:
+    """Values of one family can be compared with each other."""
+    return (
+        ""
+        if isinstance(value, Number | np.bool_)
+        else "str"
+        if isinstance(value, str)
+        else type(value).__name__
+    )
+
+
 def _sorted_categories(values: Any) -> Categories:
     def order(value: Any) -> tuple[str, Any]:
-        return "" if isinstance(value, Number) else type(value).__name__, value
+        return _family(value), value.name if isinstance(value, Enum) else value
 
     return Categories(tuple(sorted(values.tolist(), key=order)))
 
@@ -121,10 +140,22 @@ def _sorted_categories(values: Any) -> Categories:
 Kind = Numbers | Categories | Dates | Durations
 
 
+def _refuse_measurements_as_text(name: Any, text: pd.Series) -> None:
+    # A few values such as "36 months" are good categories. Hundreds are not.
+    pattern = r"\W{0,2}\d[\d\s.,:/+TZ-]*\D{0,8}"
+    if len(text) > 100 and 2 * text.str.fullmatch(pattern).sum() > len(text):
+        raise ValueError(
+            f"Column {name!r} is text that looks like dates or measurements: {_examples(text)}. "
+            "Convert it with pd.to_datetime, or remove the units and use pd.to_numeric. "
+            f"If the values are meant as categories, use X[{name!r}].astype('category')."
+        )
+
+
 def _refuse_numbers_as_text(name: Any, distinct: pd.Series) -> None:
     text = distinct.astype(str)
     looks_numeric = text.str.fullmatch(r"[\s$€£¥+-]*[.,]?\d[\d\s.,]*([eE][+-]?\d+)?[\s%$€£¥]*")
     if 2 * looks_numeric.sum() <= len(text):
+        _refuse_measurements_as_text(name, text)
         return
     odd = distinct[pd.to_numeric(text, errors="coerce").isna()]
     shown = f"except for {_examples(odd)}" if len(odd) else f"such as {_examples(distinct)}"
@@ -138,6 +169,7 @@ def _refuse_numbers_as_text(name: Any, distinct: pd.Series) -> None:
     )
 
 
+# %% ../../nbs/appendix/columns.ipynb #3252f312
 def detect_kind(column: pd.Series) -> Kind:
     """The kind of a training column."""
     if isinstance(column.dtype, pd.CategoricalDtype):

@@ -130,7 +130,8 @@ class Ensemble(Sequence[Tree]):
         nodes, roots = self._walked, self._starts[:-1]
         read = table.block_reader(self._features)
         step = min(max(2**19 // len(self._features), _BATCH), 4096)
-        with Team(n_jobs, steps=2 * table.n_rows * len(self)) as team:
+        size = 1 + nodes.n_nodes // (128 * max(len(self), 1))  # a large tree may be a deep one
+        with Team(n_jobs, steps=2 * table.n_rows * len(self), repeats=size) as team:
 
             def walk_block(start: int) -> None:
                 rows = slice(start, start + step)

@@ -106,7 +106,7 @@ def _require_same_columns(
         raise ValueError(
             f"The columns differ from those in training "
             f"({'; '.join(found) or f'in another order: {_listed(moved)}'}). "
-            "Select the training columns, in their order: X[model.feature_names_in_]."
+            "Select the training columns, in the order of model.feature_names_in_."
         )
     if n_columns != len(schema.kinds):
         raise ValueError(
@@ -138,6 +138,8 @@ def _require_no_infinity(table: Table) -> None:
 def _as_frame_or_matrix(X: Any) -> tuple[Any, tuple[str, ...] | None]:
     if type(X).__module__.startswith("polars") and hasattr(X, "get_columns"):
         X = pd.DataFrame({column.name: _from_polars(column) for column in X.get_columns()})
+    if type(X).__module__.startswith("pyarrow") and hasattr(X, "column_names"):
+        X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
         names = tuple(map(str, X.columns))
         if len(set(names)) < len(names):
@@ -145,13 +147,17 @@ def _as_frame_or_matrix(X: Any) -> tuple[Any, tuple[str, ...] | None]:
             raise ValueError(f"Column names repeat: {_listed(repeated)}. Rename them.")
         if X.empty:
             raise ValueError(f"X has shape {X.shape}; it needs at least one row and one column.")
-        return X, names
+        return (X.sparse.to_coo() if all(map(_is_sparse_with_zeros, X.dtypes)) else X), names
     if isinstance(X, list | tuple):
         X = np.array(X, dtype=object)  # or NumPy would turn numbers that stand beside text to text
     if np.ma.is_masked(X):
         X = np.where(X.mask, np.nan, X.data)
     X = check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)
     return (X if X.dtype.kind in "biuf" else pd.DataFrame(X).add_prefix("x")), None
+
+
+def _is_sparse_with_zeros(dtype: Any) -> bool:
+    return isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf" and dtype.fill_value == 0
 
 
 def _from_polars(column: Any) -> pd.Series:
@@ -190,7 +196,7 @@ def read_table(X: Any, schema: Schema | None = None, reader: str = "the model") 
         pairs = zip(schema.kinds, columns, strict=True)
         table = Table(schema, [kind.encode(column) for kind, column in pairs])
     else:
-        schema = schema or Schema((Numbers(),) * X.shape[1])
+        schema = schema or Schema((Numbers(),) * X.shape[1], names)
         table = Table(schema, _canonical(X) if sparse.issparse(X) else X)
     _require_no_infinity(table)
     return table

@@ -24,11 +24,11 @@ def count_threads(n_jobs: int | None) -> int:
     """The threads that `n_jobs` allows: None, 0 or -1 for every core, -2 for all but one, ..."""
     cores = int(joblib.cpu_count())
     if n_jobs is not None and n_jobs > 0:
-        return min(n_jobs, cores)
+        return min(int(n_jobs), cores)
     # joblib sets this in its workers, so that a parallel grid search does not crowd the cores.
     limit = os.getenv("OMP_NUM_THREADS", "")
     cores = min(cores, int(limit)) if limit.isdigit() else cores
-    return max(1, cores + 1 + (n_jobs or -1))
+    return max(1, cores + 1 + int(n_jobs or -1))
 
 
 # %% ../../nbs/appendix/threads.ipynb #4360f057
@@ -39,7 +39,7 @@ class Team:
         useful = steps // _STEPS_FOR_A_THREAD
         self.size = min(useful, count_threads(n_jobs)) if useful > 1 else 1
         self.pool = ThreadPoolExecutor(self.size, thread_name_prefix="edutree")
-        self._is_tiny = steps * repeats <= _MOST_STEPS_TO_INTERPRET
+        self._is_tiny = self.size == 1 and steps * repeats <= _MOST_STEPS_TO_INTERPRET
 
     def __enter__(self) -> Self:
         return self

@@ -78,11 +78,13 @@ class Range(NamedTuple):
         )
 
 
-def whole_number(least: float = -math.inf) -> Range:
+def whole_number(least: int = -(2**63)) -> Range:
     return Range(
-        "a whole number" + (f", at least {least}" if least > -math.inf else ""),
+        "a whole number" + (f", at least {least}" if least >= 0 else ""),
         lambda value: (
-            isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least
+            isinstance(value, Integral)
+            and not isinstance(value, bool)
+            and least <= int(value) < 2**63
         ),
     )
 

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 
 from edutree.estimators.fitting import (
     read_eval_sets,
+    refuse_categories,
     warn_if_blocked,
     with_progress,
     without_weightless,
@@ -26,9 +27,9 @@ from ..boosting.binned import bin_table
 from ..boosting.booster import Watch, boosting_rounds, train
 from ..boosting.goals import Examples, Goal, ManyClasses, TwoClasses, derive_by_function
 from ..boosting.grower import Grower
+from ..boosting.split_gain import LEAST_GAIN
 from ..boosting.workspace import TreeSettings
-from ..core import Array
-from ..core.columns import Categories
+from ..core import Array, Floats
 from ..core.ensemble import Ensemble
 from ..core.table import read_table
 from ..core.targets import read_labels, read_numbers, read_weights
@@ -67,7 +68,8 @@ class _XGBoost(XGBoostParameters):
             raise ValueError(
                 "early_stopping_rounds needs rows to watch: fit(..., eval_set=[(X, y)])."
             )
-        fresh._train(data, held_out, int(verbose))
+        fresh.goal_ = fresh._new_goal()
+        fresh._train(data, held_out, int(verbose or 0))
         self.__dict__.update(fresh.__dict__)
         return self
 
@@ -89,16 +91,14 @@ class _XGBoost(XGBoostParameters):
         """Read rows. The first rows that a model meets fix its columns and classes."""
         table = read_table(X, getattr(self, "schema_", None), type(self).__name__)
         self.schema_ = table.schema
-        for feature, kind in enumerate(() if self.enable_categorical else table.schema.kinds):
-            if isinstance(kind, Categories):
-                name = table.schema.name(feature)
-                raise ValueError(f"Column {name!r} is categorical; set enable_categorical=True.")
-        targets = self._read_targets(y, table.n_rows)
-        return Examples(table, targets, read_weights(sample_weight, table.n_rows))
+        if not self.enable_categorical:
+            refuse_categories(table.schema)
+        weights = read_weights(sample_weight, table.n_rows)
+        return Examples(table, self._read_targets(y, weights), weights)
 
     def _begin(self, data: Examples, team: Team) -> None:
         """Start a model of no trees. With a custom objective, XGBoost's base_score is 0.5."""
-        self.goal_, self.trees_ = self._new_goal(), Ensemble([])
+        self.trees_ = Ensemble([])
         if self.base_score is None and not callable(self.objective):
             self.base_margin_ = self.goal_.start(data, team)
         else:
@@ -112,8 +112,9 @@ class _XGBoost(XGBoostParameters):
             self._tree_settings(self._least_gain(data)),
             self._seed(),
         )
-        n_trees = self.n_estimators * (self._new_goal().n_outputs)
-        with Team(self.n_jobs, table.n_rows * table.n_columns, repeats=n_trees) as team:
+        n_trees = int(self.n_estimators) * self.goal_.n_outputs
+        depth = min(settings.max_depth or table.n_rows, table.n_rows)
+        with Team(self.n_jobs, table.n_rows * table.n_columns, n_trees * (1 + depth // 8)) as team:
             binned = bin_table(
                 table, data.weights, None if settings.exact else int(self.max_bin), team
             )
@@ -153,10 +154,10 @@ class _XGBoost(XGBoostParameters):
         return data
 
     def _least_gain(self, data: Examples) -> float:
-        return TreeSettings().least_gain
+        return LEAST_GAIN * min(1.0, float(data.weights.max()))
 
     @abstractmethod
-    def _read_targets(self, y: Any, n_rows: int) -> Array: ...
+    def _read_targets(self, y: Any, weights: Floats) -> Array: ...
 
     @abstractmethod
     def _new_goal(self) -> Goal: ...
@@ -176,8 +177,8 @@ class XGBoostRegressor(_XGBoost, BoostedRegressor):
     or be a sparse matrix, whose absent entries are zeros.
     """
 
-    def _read_targets(self, y: Any, n_rows: int) -> Array:
-        return read_numbers(y, n_rows)
+    def _read_targets(self, y: Any, weights: Floats) -> Array:
+        return read_numbers(y, len(weights))
 
     def _new_goal(self) -> Goal:
         return Goal()
@@ -202,9 +203,17 @@ class XGBoostClassifier(_XGBoost, BoostedClassifier):
 
     _objectives: ClassVar[tuple[str, ...]] = ("binary:logistic", "multi:softprob", "multi:softmax")
 
-    def _read_targets(self, y: Any, n_rows: int) -> Array:
-        self.classes_, codes = read_labels(y, n_rows, getattr(self, "classes_", None))
-        return codes
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_ranges(self, {"scale_pos_weight": POSITIVE})
+
+    def _read_targets(self, y: Any, weights: Floats) -> Array:
+        if hasattr(self, "classes_"):
+            return read_labels(y, len(weights), self.classes_)[1]
+        classes, codes = read_labels(y, len(weights))
+        has_weight = np.bincount(codes, weights) > 0  # any other class is about to lose its rows
+        self.classes_ = classes[has_weight]
+        return np.asarray((np.cumsum(has_weight) - 1)[codes])
 
     def _new_goal(self) -> Goal:
         if len(self.classes_) == 2 and not str(self.objective).startswith("multi:"):
@@ -212,10 +221,9 @@ class XGBoostClassifier(_XGBoost, BoostedClassifier):
         return ManyClasses(len(self.classes_))
 
     def _rebalanced(self, data: Examples) -> Examples:
-        check_ranges(self, {"scale_pos_weight": POSITIVE})
         if self.scale_pos_weight == 1:
             return data
-        if self._new_goal().n_outputs > 1:
+        if self.goal_.n_outputs > 1:
             raise ValueError(
                 "scale_pos_weight is for 'binary:logistic'. Use sample_weight instead."
             )

@@ -87,6 +87,8 @@ class XGBoostParameters(BoostedTrees):
     _other_spellings: ClassVar[Mapping[str, str]] = {
         "eta": "learning_rate",
         "min_split_loss": "gamma",
+        **dict.fromkeys(("min_child_samples", "min_samples_leaf"), "min_child_weight"),
+        **dict.fromkeys(("num_leaves", "max_leaves", "grow_policy"), "max_depth"),
         "nthread": "n_jobs",
         "num_boost_round": "n_estimators",
         "seed": "random_state",
