@@ -190,6 +190,7 @@ def bin_table(table: Table, weights: Floats, max_bin: int | None, team: Team) ->
     columns = team.map(
         lambda feature: _bin_column(table, feature, uneven, total, max_bin, team),
         range(table.n_columns),
+        steps_each=table.n_stored / table.n_columns,
     )
     features = _describe(columns, table)
     edges = np.concatenate([np.append(column.edges, column.beyond) for column in columns])

@@ -53,6 +53,11 @@ class Table:
     def n_columns(self) -> int:
         return len(self.schema.kinds)
 
+    @property
+    def n_stored(self) -> int:
+        """The number of cells that hold a value: all of them, unless the table is sparse."""
+        return int(getattr(self.values, "nnz", self.n_rows * self.n_columns))
+
     @cached_property
     def _by_column(self) -> sparse.csc_array:
         return sparse.csc_array(self.values)

@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ["Item", "Team", "count_threads"]
 
-# %% ../../nbs/appendix/threads.ipynb #3bd85a03
+# %% ../../nbs/appendix/threads.ipynb #4fc2f678
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -51,9 +52,11 @@ class Team:
         """Call a kernel on this thread."""
         return kernel.run_small(*args, **kwargs) if self._is_tiny else kernel(*args, **kwargs)
 
-    def map(self, function: Callable[[Item], R], items: Sequence[Item]) -> list[R]:
-        """`function` of every item, in order."""
-        if self.size == 1:
+    def map(
+        self, function: Callable[[Item], R], items: Sequence[Item], steps_each: float = math.inf
+    ) -> list[R]:
+        """`function` of every item, in order. Short calls would only queue for the GIL."""
+        if self.size == 1 or steps_each < _STEPS_FOR_A_THREAD:
             return [function(item) for item in items]
         if len(items) > self.size:
             return list(self.pool.map(function, items))

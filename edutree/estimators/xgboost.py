@@ -114,7 +114,8 @@ class _XGBoost(XGBoostParameters):
         )
         n_trees = int(self.n_estimators) * self.goal_.n_outputs
         depth = min(settings.max_depth or table.n_rows, table.n_rows)
-        with Team(self.n_jobs, table.n_rows * table.n_columns, n_trees * (1 + depth // 8)) as team:
+        steps = max(table.n_stored, table.n_rows, table.n_columns)
+        with Team(self.n_jobs, steps, n_trees * (1 + depth // 8)) as team:
             binned = bin_table(
                 table, data.weights, None if settings.exact else int(self.max_bin), team
             )
