@@ -13,6 +13,7 @@ __all__ = [
 import os
 import warnings
 from collections.abc import Callable, Generator, Iterable, Sequence
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -79,11 +80,13 @@ def with_progress(
             for name, values in watch.history.items()
         )
 
+    rounds = iter(rounds)
+    first = list(islice(rounds, 1))  # before the clock starts: compiling would spoil its forecast
     hidden = not show_bar or bool(os.getenv("EDUTREE_QUIET"))
     with tqdm(
         desc="boosting", total=total, unit="round", delay=2, leave=False, disable=hidden
     ) as bar:
-        for number, trees in enumerate(rounds):
+        for number, trees in enumerate(chain(first, rounds)):
             yield trees
             bar.set_postfix_str(latest(), refresh=False)
             bar.update()
