@@ -36,7 +36,7 @@ class BinnedTable(NamedTuple):
     """A training table with bins in place of values."""
 
     features: Array  # a FEATURE record for each
-    edges: Floats  # each slot's lowest value; in a gap's slot, a value beyond all others
+    edges: Floats  # where each slot's bin begins; in a gap's slot, a value beyond all others
     by_column: Array  # byte columns × rows
     by_row: Array  # rows × byte columns
     byte_slots: Array  # each byte column's first slot

@@ -81,11 +81,8 @@ def divide_entries(
 def _copy_occupied(histogram: Array, sums: Array, bins: Array) -> int:
     n_groups = np.uint64(0)
     for bin in range(len(histogram)):
-        sums[n_groups, 0], sums[n_groups, 1], bins[n_groups] = (
-            histogram[bin, 0],
-            histogram[bin, 1],
-            bin,
-        )
+        sums[n_groups, 0], sums[n_groups, 1] = histogram[bin, 0], histogram[bin, 1]
+        bins[n_groups] = bin
         n_groups += np.uint64(histogram[bin, 1] > 0 or bin == len(histogram) - 1)
     return int(np.int64(n_groups))
 

@@ -31,7 +31,7 @@ from ..boosting.split_gain import LEAST_GAIN
 from ..boosting.workspace import TreeSettings
 from ..core import Array, Floats
 from ..core.ensemble import Ensemble
-from ..core.table import read_table
+from ..core.table import Table, read_table
 from ..core.targets import read_labels, read_numbers, read_weights
 from ..core.threads import Team
 from ..core.tree import Tree
@@ -107,18 +107,11 @@ class _XGBoost(XGBoostParameters):
             )
 
     def _train(self, data: Examples, held_out: list[Examples], print_every: int) -> None:
-        table, settings, seed = (
-            data.table,
-            self._tree_settings(self._least_gain(data)),
-            self._seed(),
-        )
-        n_trees = int(self.n_estimators) * self.goal_.n_outputs
-        depth = min(settings.max_depth or table.n_rows, table.n_rows)
-        steps = max(table.n_stored, table.n_rows, table.n_columns)
-        with Team(self.n_jobs, steps, n_trees * (1 + depth // 8)) as team:
-            binned = bin_table(
-                table, data.weights, None if settings.exact else int(self.max_bin), team
-            )
+        table, seed, metrics = data.table, self._seed(), self._metrics(self.goal_)
+        settings = self._tree_settings(self._least_gain(data))
+        max_bin = None if settings.exact else int(self.max_bin)
+        with self._team_for(table) as team:
+            binned = bin_table(table, data.weights, max_bin, team)
             data = self._rebalanced(data)
             if not hasattr(self, "trees_"):
                 self._begin(data, team)
@@ -132,7 +125,6 @@ class _XGBoost(XGBoostParameters):
                 grower = Grower(binned, settings, seed, team)
                 return boosting_rounds(grower, derive, scores_of(table).T.copy(), done)
 
-            metrics = self._metrics(self.goal_)
             watches = [
                 Watch(rows, scores_of(rows.table), metrics, self.n_jobs) for rows in held_out
             ]
@@ -144,12 +136,20 @@ class _XGBoost(XGBoostParameters):
                 trees = [*self.trees_, *train(shown, watches, self.early_stopping_rounds)]
             if not _any_split(trees):
                 warn_if_blocked(settings, lambda lifted: _any_split(next(rounds_under(lifted))))
+        self._keep_results(trees, watches, done)
 
+    def _team_for(self, table: Table) -> Team:
+        n_trees = int(self.n_estimators) * self.goal_.n_outputs
+        depth = min(int(self.max_depth) or table.n_rows, table.n_rows)
+        steps = max(table.n_stored, table.n_rows, table.n_columns)
+        return Team(self.n_jobs, steps, repeats=n_trees * (1 + depth // 8))
+
+    def _keep_results(self, trees: list[Tree], watches: list[Watch], earlier_rounds: int) -> None:
         self.trees_ = Ensemble(trees)
         self.evals_result_ = {f"validation_{i}": watch.history for i, watch in enumerate(watches)}
         self.best_iteration_ = len(trees) // self.goal_.n_outputs - 1
-        deciding = watches[-1].history[metrics[-1].name] if watches else None
-        self.best_score_ = deciding[self.best_iteration_ - done] if deciding else None
+        deciding = watches[-1].history[watches[-1].metrics[-1].name] if watches else None
+        self.best_score_ = deciding[self.best_iteration_ - earlier_rounds] if deciding else None
 
     def _rebalanced(self, data: Examples) -> Examples:
         return data
